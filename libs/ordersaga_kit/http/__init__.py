@@ -1,0 +1,1 @@
+"""HTTP basics that all services share."""

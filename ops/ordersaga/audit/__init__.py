@@ -1,0 +1,1 @@
+"""`ordersaga audit`: checks the five guarantees across every database and ledger."""

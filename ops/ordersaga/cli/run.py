@@ -1,0 +1,26 @@
+"""`ordersaga run`: one service in this process."""
+
+import importlib
+
+import click
+import uvloop
+
+from ordersaga.cli.common import Command
+from ordersaga_contracts.flow import ORCHESTRATOR
+from ordersaga_contracts.saga import SERVICES
+from ordersaga_kit.settings import Settings
+
+
+@click.command(cls=Command)
+@click.argument("service", type=click.Choice([*SERVICES, ORCHESTRATOR]))
+def run(service: str) -> None:
+    """Run one service, configured from the environment."""
+    from ordersaga_kit.logs import configure_logs
+
+    configure_logs(service, Settings().log_level)
+    app = importlib.import_module(f"ordersaga_{service}.app")
+
+    async def serve() -> None:
+        await app.build().run()
+
+    uvloop.run(serve())

@@ -1,0 +1,1 @@
+"""`ordersaga import`: stock and orders from CSV files, through the REST API."""

@@ -1,0 +1,77 @@
+"""A stock file: each row sets one SKU's units on hand."""
+
+from collections import defaultdict
+from typing import NamedTuple, TypedDict
+
+from pydantic import TypeAdapter, ValidationError
+
+from ordersaga.client import Client, segment
+from ordersaga.importer.batch import send_all
+from ordersaga.importer.cells import whole_number
+from ordersaga.importer.table import Problem, Table
+from ordersaga_contracts.errors import field_errors
+from ordersaga_contracts.text import Sku
+from ordersaga_inventory.store import MAX_ON_HAND
+
+COLUMNS = ("sku", "on_hand")
+
+_SKU: TypeAdapter[str] = TypeAdapter(Sku)
+
+
+class Count(NamedTuple):
+    row: int
+    sku: str
+    on_hand: int
+
+
+class StockReport(TypedDict):
+    skus: int
+    units: int
+    problems: list[Problem]
+
+
+def read_counts(table: Table) -> tuple[list[Count], list[Problem]]:
+    by_sku: dict[str, list[Count]] = defaultdict(list)
+    problems: list[Problem] = []
+    for row in table.rows:
+        if row.fault:
+            problems.append({"row": row.number, "message": row.fault})
+            continue
+        try:
+            sku = _SKU.validate_python(row.cells["sku"])
+            on_hand = whole_number(row.cells["on_hand"], 0, MAX_ON_HAND)
+        except ValidationError as error:
+            message = field_errors(error.errors())[0]["message"]
+            problems.append({"row": row.number, "message": f"sku: {message}"})
+        except ValueError as error:
+            problems.append({"row": row.number, "message": f"on_hand: {error}"})
+        else:
+            by_sku[sku].append(Count(row.number, sku, on_hand))
+
+    counts = []
+    for same in by_sku.values():
+        if len({count.on_hand for count in same}) == 1:
+            counts.append(same[0])
+        else:
+            rows = ", ".join(str(count.row) for count in same[:10])
+            message = f"sku: rows {rows} give it different counts, so none was set"
+            problems += [{"row": count.row, "message": message} for count in same]
+    return counts, problems
+
+
+async def import_stock(table: Table, inventory: Client) -> StockReport:
+    counts, problems = read_counts(table)
+    report: StockReport = {"skus": 0, "units": 0, "problems": problems}
+
+    async def send(count: Count) -> None:
+        path = f"/v1/stock/{segment(count.sku)}"
+        reply = await inventory.call("PUT", path, {"on_hand": count.on_hand})
+        if reply.status == 200:
+            report["skus"] += 1
+            report["units"] += count.on_hand
+        else:
+            problems.append({"row": count.row, "message": reply.body["detail"]})
+
+    await send_all("SKUs", counts, send)
+    problems.sort(key=lambda problem: problem["row"])
+    return report

@@ -1,0 +1,19 @@
+<!-- Apache Kafka's broker and a logging back end, for `dependency:copy-dependencies`. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>ordersaga</groupId>
+  <artifactId>kafka</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-slf4j-impl</artifactId>
+      <version>2.25.5</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,1 @@
+"""The orchestrator: a Faust app that reads replies and sends the next command."""

@@ -1,0 +1,1 @@
+"""The address service: validates and normalises addresses by each country's rules."""

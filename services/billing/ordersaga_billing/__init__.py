@@ -1,0 +1,1 @@
+"""The billing service: authorizes, captures, voids and refunds through a payment provider."""

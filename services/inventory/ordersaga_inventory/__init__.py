@@ -1,0 +1,1 @@
+"""The inventory service: counts stock, and reserves all of an order's lines or none."""

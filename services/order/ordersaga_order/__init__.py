@@ -1,0 +1,1 @@
+"""The order service: accepts orders, and alone decides between confirming and undoing."""

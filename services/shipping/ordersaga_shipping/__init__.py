@@ -1,0 +1,1 @@
+"""The shipping service: books carriers, keeps the pack list, and reports dispatch."""
