@@ -33,6 +33,7 @@ class Publisher:
         self._settings = settings
         self._producer: AIOKafkaProducer | None = None
         self._connecting = asyncio.Lock()
+        self._stopping: set[asyncio.Task[None]] = set()
         self._backlog: list[Outgoing] = []
         self._backlog_bytes = 0
         self._wake = asyncio.Event()
@@ -76,7 +77,7 @@ class Publisher:
             # A failed batch uses up sequence numbers, and the broker then refuses all later ones.
             if producer is not None and producer is self._producer:
                 self._producer = None
-                await _discard(producer)
+                self._discard(producer)
             raise Unavailable(f"Kafka did not acknowledge: {describe(error)}") from None
 
     async def close(self) -> None:
@@ -84,7 +85,9 @@ class Publisher:
             async with asyncio.timeout(2):
                 await self._flush()
         if self._producer:
-            await _discard(self._producer)
+            self._discard(self._producer)
+        if self._stopping:
+            await asyncio.wait(self._stopping, timeout=1)
 
     async def _flush(self) -> bool:
         messages, self._backlog, self._backlog_bytes = self._backlog, [], 0
@@ -108,25 +111,21 @@ class Publisher:
                     bootstrap_servers=self._settings.kafka,
                     client_id=self._service,
                     enable_idempotence=True,
+                    request_timeout_ms=DEADLINE_SECONDS * 1000,
                     max_batch_size=256 * 2**10,
                     max_request_size=DEAD_LETTER_BYTES,
                 )
                 try:
                     await producer.start()
                 except BaseException:
-                    await _discard(producer)
+                    self._discard(producer)
                     raise
                 self._producer = producer
             return self._producer
 
-
-async def _discard(producer: AIOKafkaProducer) -> None:
-    """`stop` waits for undeliverable batches, so past a second the sender is cut off."""
-    with suppress(TimeoutError, KafkaError):
-        async with asyncio.timeout(1):
-            await producer.stop()
-            return
-    sender = producer._sender.sender_task
-    if sender:
-        sender.cancel()
-    await producer.client.close()
+    def _discard(self, producer: AIOKafkaProducer) -> None:
+        # `stop` would wait for ever on undelivered batches, and aiokafka has no public way out.
+        producer._message_accumulator.fail_all(KafkaError("the producer was replaced"))
+        stopping = asyncio.create_task(producer.stop())
+        self._stopping.add(stopping)
+        stopping.add_done_callback(self._stopping.discard)

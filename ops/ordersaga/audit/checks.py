@@ -13,7 +13,7 @@ from ordersaga_contracts.saga import STEPS
 from ordersaga_inventory.domain import Reservation, per_sku
 from ordersaga_inventory.store import Level
 from ordersaga_kit.entry import Entry, is_open
-from ordersaga_order.domain import Order
+from ordersaga_order.domain import UNSETTLED, Order
 from ordersaga_shipping.sandbox import Booking
 
 Invariant = Literal["lost", "money", "stock", "shipping", "undo_order"]
@@ -51,7 +51,7 @@ def judge(dossier: Dossier, *, must_be_settled: bool = False) -> list[Violation]
     findings = list(_lost(dossier, must_be_settled))
     if "order" not in dossier.heads:
         findings += _orphans(dossier)
-    elif not dossier.is_open():
+    elif not dossier.is_open() and dossier.status_in("order") not in UNSETTLED:
         order: Order = dossier.heads["order"]["state"]
         for check in (_money, _stock, _shipping, _undo_order):
             findings += check(order, dossier)
@@ -84,7 +84,7 @@ def _lost(dossier: Dossier, must_be_settled: bool) -> Iterator[Finding]:
             yield "lost", f"{service} has open work that no sweep will find"
         elif is_open(head) and must_be_settled:
             yield "lost", f"it has not settled in {service}"
-    if dossier.status_in("order") in ("pending", "cancelling") and not dossier.is_open():
+    if dossier.status_in("order") in UNSETTLED and not dossier.is_open():
         yield "lost", "it has not settled, and nothing is resending it"
 
 

@@ -125,9 +125,8 @@ def _show_orders(report: Any) -> None:
 
 
 def _show_audit(report: Any) -> None:
-    _show_some(
-        [f"{v['invariant']}: {v['order_id'] or 'SKU'} {v['detail']}" for v in report["violations"]]
-    )
+    parts = ((v["invariant"], v["order_id"], v["detail"]) for v in report["violations"])
+    _show_some([": ".join(filter(None, each)) for each in parts])
     summary = "{orders} orders, {unsettled} unsettled, {needs_attention} needing attention."
     out.print(summary.format(**report))
     for label in ("captured", "refunded"):
