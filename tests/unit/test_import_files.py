@@ -75,6 +75,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(read, variant):
         ("1234.50,GBP", "1234.50,EUR", 3, "currency: differs"),
         (f"1234.50,{BUYER}", "1234.50", 3, "has 4 cells"),
         ("7,B", "7,", 3, "sku"),
+        ("7,B", "7,5.01235E+12", 3, "sku: 5.01235E+12 may have lost digits"),
         (f"7,B,1,1234.50,{BUYER}", ",B,1,1234.50" + "," * 8, 3, "reference: is empty"),
     ],
 )
@@ -117,7 +118,9 @@ def test_another_encoding_is_read_when_named(read):
 
 
 def test_stock_rows(read):
-    content = "\ufeffsku,on_hand\nA,1\nB,2\nB,3\nC,-1\n,4\nA,1\nD/1 x,1 200\n"
+    content = (
+        "\ufeffsku,on_hand\nA,1\nB,2\nB,3\nC,-1\n,4\nA,1\nD/1 x,1 200\n5.01E+12,1\nTotal,1207\n"
+    )
     counts, problems = stock.read_counts(read(content, columns=[stock.COLUMNS]))
     assert [(count.sku, count.on_hand) for count in counts] == [("A", 1), ("D/1 x", 1200)]
-    assert sorted(problem["row"] for problem in problems) == [3, 4, 5, 6]
+    assert sorted(problem["row"] for problem in problems) == [3, 4, 5, 6, 9, 10]

@@ -10,6 +10,12 @@ _GROUPED = re.compile(
 )
 
 
+def identifier(text: str) -> str:
+    """A SKU or a reference, unless a spreadsheet took it for a number and rounded it."""
+    _refuse_exponent(text)
+    return text
+
+
 def whole_number(text: str, least: int, most: int) -> int:
     if _AMBIGUOUS.fullmatch(text):
         raise ValueError(f"{text} could be thousands or a decimal; write digits only")
@@ -30,7 +36,13 @@ def amount(text: str, currency: str, *, decimal_point: bool) -> str:
     return format_money(to_minor(parse_amount(_plain(text)), currency), currency)
 
 
+def _refuse_exponent(text: str) -> None:
+    if re.fullmatch(r"-?[0-9]([.,][0-9]+)?[eE][+-][0-9]{2}", text):
+        raise ValueError(f"{text} may have lost digits; format the column as text and save again")
+
+
 def _plain(text: str) -> str:
+    _refuse_exponent(text)
     if not _AMBIGUOUS.fullmatch(text) and (grouped := _GROUPED.fullmatch(text)):
         text = text.replace(grouped[1], "")
     return text.replace(",", ".")

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ordersaga.importer.cells import amount, whole_number
+from ordersaga.importer.cells import amount, identifier, whole_number
 from ordersaga.importer.table import Problem, Row, Table
 from ordersaga_contracts.errors import FieldError, InvalidInput, field_errors
 from ordersaga_contracts.facts import MAX_QUANTITY
@@ -77,6 +77,7 @@ def _build(order: FileOrder, decimal_point: bool) -> None:
     rows = [row for row in order.rows if row.number not in order.faults]
     if not rows:
         return
+    parsed(rows[0], "reference", identifier)
     with_currency = next((row for row in rows if row.cells["currency"]), rows[0])
     currency = parsed(with_currency, "currency", parse_currency)
 
@@ -86,12 +87,12 @@ def _build(order: FileOrder, decimal_point: bool) -> None:
     lines = []
     for row in rows:
         line = {
-            "sku": row.cells["sku"],
+            "sku": parsed(row, "sku", identifier),
             "quantity": parsed(row, "quantity", lambda text: whole_number(text, 1, MAX_QUANTITY)),
             "unit_price": parsed(row, "unit_price", money),
         }
         try:
-            LineInput.model_validate({"sku": line["sku"], "quantity": 1, "unit_price": 0})
+            LineInput.model_validate({"sku": row.cells["sku"], "quantity": 1, "unit_price": 0})
         except ValidationError as error:
             order.blame(field_errors(error.errors()), row)
         lines.append(line)
@@ -101,11 +102,15 @@ def _build(order: FileOrder, decimal_point: bool) -> None:
     for column in _OF_ORDER:
         for row in (row for row in rows if row.cells[column]):
             value = parsed(row, column, money) if column in _AMOUNTS else row.cells[column]
-            if value and shared.setdefault(column, value).casefold() != value.casefold():
+            if value and _words(shared.setdefault(column, value)) != _words(value):
                 order.blame([{"field": column, "message": "differs within the order"}], row)
     if not order.faults:
         order.body = _body(shared, lines)
         _check(order)
+
+
+def _words(text: str) -> list[str]:
+    return text.casefold().split()
 
 
 def _body(shared: dict[str, str], lines: list[dict[str, Any]]) -> dict[str, Any]:

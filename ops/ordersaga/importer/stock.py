@@ -1,5 +1,6 @@
 """A stock file: each row sets one SKU's units on hand."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple, TypedDict
 
@@ -7,8 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from ordersaga.client import Client, segment
 from ordersaga.importer.batch import send_all
-from ordersaga.importer.cells import whole_number
-from ordersaga.importer.table import Problem, Table
+from ordersaga.importer.cells import identifier, whole_number
+from ordersaga.importer.table import Problem, Row, Table
 from ordersaga_contracts.errors import field_errors
 from ordersaga_contracts.text import Sku
 from ordersaga_inventory.store import MAX_ON_HAND
@@ -34,19 +35,12 @@ def read_counts(table: Table) -> tuple[list[Count], list[Problem]]:
     by_sku: dict[str, list[Count]] = defaultdict(list)
     problems: list[Problem] = []
     for row in table.rows:
-        if row.fault:
-            problems.append({"row": row.number, "message": row.fault})
-            continue
         try:
-            sku = _SKU.validate_python(row.cells["sku"])
-            on_hand = whole_number(row.cells["on_hand"], 0, MAX_ON_HAND)
-        except ValidationError as error:
-            message = field_errors(error.errors())[0]["message"]
-            problems.append({"row": row.number, "message": f"sku: {message}"})
+            count = _count_of(row)
         except ValueError as error:
-            problems.append({"row": row.number, "message": f"on_hand: {error}"})
+            problems.append({"row": row.number, "message": str(error)})
         else:
-            by_sku[sku].append(Count(row.number, sku, on_hand))
+            by_sku[count.sku].append(count)
 
     counts = []
     for same in by_sku.values():
@@ -57,6 +51,22 @@ def read_counts(table: Table) -> tuple[list[Count], list[Problem]]:
             message = f"sku: rows {rows} give it different counts, so none was set"
             problems += [{"row": count.row, "message": message} for count in same]
     return counts, problems
+
+
+def _count_of(row: Row) -> Count:
+    if row.fault:
+        raise ValueError(row.fault)
+    column = "sku"
+    try:
+        if re.fullmatch(r"(Grand |Sub)?[Tt]otals?:?|TOTALS?:?", row.cells["sku"]):
+            raise ValueError("this looks like a row of totals, so it was not set")
+        sku = _SKU.validate_python(identifier(row.cells["sku"]))
+        column = "on_hand"
+        return Count(row.number, sku, whole_number(row.cells["on_hand"], 0, MAX_ON_HAND))
+    except ValidationError as error:
+        raise ValueError(f"{column}: {field_errors(error.errors())[0]['message']}") from None
+    except ValueError as error:
+        raise ValueError(f"{column}: {error}") from None
 
 
 async def import_stock(table: Table, inventory: Client) -> StockReport:
