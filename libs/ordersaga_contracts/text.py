@@ -14,9 +14,16 @@ def _printable(text: str) -> str:
     return text
 
 
+def _short(sku: str) -> str:
+    # Wider SKUs could fill a message and leave no room for its timeline.
+    if len(sku.encode()) > 255:
+        raise ValueError("must be at most 255 bytes of UTF-8")
+    return sku
+
+
 Label = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=255),
     AfterValidator(_printable),
 ]
-Sku = Label
+Sku = Annotated[Label, AfterValidator(_short)]

@@ -13,6 +13,7 @@ from aiokafka.errors import KafkaError
 from ordersaga_contracts.flow import Flow
 from ordersaga_kit.clock import backoff
 from ordersaga_kit.intake import Incoming
+from ordersaga_kit.log_watch import LogWatch
 from ordersaga_kit.logs import describe, log
 from ordersaga_kit.loop import BATCH_BYTES, BATCH_INPUTS
 from ordersaga_kit.settings import Settings
@@ -23,6 +24,8 @@ SESSION_SECONDS = 6
 # A partition that was left out of a fetch waits this long for the next one.
 FETCH_WAIT_MS = 100
 COMMIT_SECONDS = 1
+# A topic that was made again has no reader for this long.
+METADATA_AGE_MS = 5000
 
 
 class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -44,6 +47,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         self._settings = settings
         self._rest_seconds = rest_seconds
         self._consumer: AIOKafkaConsumer | None = None
+        self._watch = LogWatch(self._topics, settings)
         self._joined = False
         self._handled: dict[TopicPartition, int] = {}
 
@@ -54,12 +58,12 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
                 await ensure_topics(self._flow, self._settings)
                 await self._consume()
             except* (KafkaError, OSError) as errors:
-                log.warning("kafka_unreachable", error=describe(errors.exceptions[0]))
+                log.warning("consumer_restarts", error=describe(errors.exceptions[0]))
             failures += 1
             await asyncio.sleep(backoff(failures))
 
     async def is_ready(self) -> bool:
-        return bool(self._consumer and self._joined and await self._consumer.topics())
+        return self._joined and await self._watch.kafka_answers()
 
     async def on_partitions_revoked(self, revoked: object) -> None:
         # A batch in flight is not awaited: the journal makes its second delivery harmless.
@@ -82,6 +86,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             session_timeout_ms=SESSION_SECONDS * 1000,
             heartbeat_interval_ms=1000,
             request_timeout_ms=15_000,
+            metadata_max_age_ms=METADATA_AGE_MS,
             fetch_max_wait_ms=500 if self._rest_seconds else FETCH_WAIT_MS,
             fetch_max_bytes=BATCH_BYTES,
         )
@@ -90,6 +95,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             await consumer.start()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._keep_committing())
+                tasks.create_task(self._watch.run())
                 while True:
                     await self._take_batch(consumer)
         finally:

@@ -88,3 +88,7 @@ class Store(Protocol):
 
 class Unavailable(Exception):
     """A passing fault. Whether the work was stored is unknown, and trying again is safe."""
+
+
+class TooLarge(Exception):
+    """A store cannot take these sagas in one write, and has stored nothing."""

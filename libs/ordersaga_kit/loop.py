@@ -14,7 +14,7 @@ from cachetools import LRUCache
 
 from ordersaga_kit.clock import backoff, now_ms
 from ordersaga_kit.draft import Draft, Participant, Result
-from ordersaga_kit.entry import Entry, Store, Unavailable
+from ordersaga_kit.entry import Entry, Store, TooLarge, Unavailable
 from ordersaga_kit.logs import describe, log
 from ordersaga_kit.rules import Delivery, Input
 
@@ -70,11 +70,19 @@ class StepLoop:
             await self._wake.wait()
             self._wake.clear()
             while batch := self._next_batch():
-                try:
-                    await self._settle(batch)
-                except Exception as error:
-                    log.warning("store_failed", error=describe(error))
-                    self._fail(batch)
+                await self._take(batch)
+
+    async def _take(self, batch: dict[str, list[_Waiting]]) -> None:
+        try:
+            await self._settle(batch)
+        except Exception as error:
+            if isinstance(error, TooLarge) and len(batch) > 1:
+                sagas = list(batch.items())
+                await self._take(dict(sagas[: len(sagas) // 2]))
+                await self._take(dict(sagas[len(sagas) // 2 :]))
+            else:
+                log.warning("store_failed", error=describe(error))
+                self._fail(batch)
 
     def _next_batch(self) -> dict[str, list[_Waiting]]:
         batch: dict[str, list[_Waiting]] = defaultdict(list)

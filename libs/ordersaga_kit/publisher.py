@@ -13,7 +13,7 @@ from ordersaga_kit import metrics
 from ordersaga_kit.entry import Outgoing, Unavailable
 from ordersaga_kit.logs import describe, log
 from ordersaga_kit.settings import Settings
-from ordersaga_kit.topics import DEAD_LETTER_BYTES
+from ordersaga_kit.topics import DEAD_LETTER_BYTES, MESSAGE_BYTES
 
 DEADLINE_SECONDS = 8
 MAX_BACKLOG_BYTES = 16 * 2**20
@@ -40,7 +40,7 @@ class Publisher:
 
     async def publish(self, messages: Sequence[Outgoing]) -> None:
         """Returns once Kafka has acknowledged every message."""
-        await self.send([self._record(message) for message in messages])
+        await self.send([record for record in map(self._record, messages) if self._fits(record)])
         for message in messages:
             labels = self._service, message["mode"], message["kind"], "published"
             metrics.MESSAGES.labels(*labels).inc()
@@ -103,6 +103,14 @@ class Publisher:
         assert topic, "only what someone hears is put in the outbox"
         key, body = message["key"].encode(), message["body"].encode()
         return Record(self._settings.prefixed(topic), key, body)
+
+    def _fits(self, record: Record) -> bool:
+        """Kafka would refuse it on every try. Left out, it stops only its own saga."""
+        fits = len(record.value or b"") <= MESSAGE_BYTES
+        if not fits:
+            about = {self._flow.key_name: (record.key or b"").decode()}
+            log.error("message_too_large", topic=record.topic, **about)
+        return fits
 
     async def _connect(self) -> AIOKafkaProducer:
         async with self._connecting:

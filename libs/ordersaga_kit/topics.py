@@ -6,6 +6,7 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 from ordersaga_contracts.flow import DEAD_LETTERS, Flow
 from ordersaga_kit.settings import Settings
 
+MESSAGE_BYTES = 2**20 - 256  # Kafka's default limit, less a record's framing
 # Room for a message of Kafka's default size and the headers that say what was wrong with it.
 DEAD_LETTER_BYTES = 2 * 2**20
 

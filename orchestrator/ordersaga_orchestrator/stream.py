@@ -11,13 +11,14 @@ from typing import Any
 
 import faust
 from aiokafka.errors import KafkaError
-from faust.contrib.asgi import faust_app_running
+from faust.contrib.asgi import bind_to_running_loop
 from faust.types import EventT, StreamT
 
 from ordersaga_contracts.flow import ORCHESTRATOR, REPLIES, Flow
 from ordersaga_kit.clock import backoff
-from ordersaga_kit.consumer import COMMIT_SECONDS, SESSION_SECONDS
+from ordersaga_kit.consumer import COMMIT_SECONDS, METADATA_AGE_MS, SESSION_SECONDS
 from ordersaga_kit.intake import Incoming
+from ordersaga_kit.log_watch import LogWatch
 from ordersaga_kit.logs import describe, log
 from ordersaga_kit.loop import BATCH_INPUTS
 from ordersaga_kit.settings import Settings
@@ -38,6 +39,7 @@ class Replies:
         self._events: asyncio.Queue[tuple[StreamT[bytes], EventT[bytes]]] = asyncio.Queue(
             BATCH_INPUTS
         )
+        self._watch = LogWatch([settings.prefixed(REPLIES)], settings)
         self._joined = False
         self._app = app = faust.App(
             settings.prefixed(ORCHESTRATOR),
@@ -54,6 +56,7 @@ class Replies:
             broker_heartbeat_interval=1,
             broker_request_timeout=15,
             broker_max_poll_records=BATCH_INPUTS,
+            consumer_metadata_max_age_ms=METADATA_AGE_MS,
             stream_buffer_maxsize=BATCH_INPUTS,
             stream_wait_empty=False,  # the journal makes a second delivery harmless
         )
@@ -62,16 +65,24 @@ class Replies:
         app.on_partitions_assigned.connect(self._on_assigned)
 
     async def is_ready(self) -> bool:
-        await ensure_topics(self._flow, self._settings)
-        return self._joined and not self._app.rebalancing
+        return self._joined and not self._app.rebalancing and await self._watch.kafka_answers()
 
     async def run(self) -> None:
+        """Raises if Faust crashes, or if the log is reset: Faust would skip the low offsets."""
         await self._await_kafka()
-        with suppress(TimeoutError):  # of the stop, when Kafka is away
-            async with faust_app_running(self._app, stop_timeout=3), asyncio.TaskGroup() as tasks:
+        bind_to_running_loop(self._app)
+        self._app.finalize()
+        try:
+            await self._app.start()
+            async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._handle_batches())
+                tasks.create_task(self._watch.run())
                 await self._app.wait_for_stopped(asyncio.Future())
                 raise RuntimeError("Faust stopped") from self._app.crash_reason
+        finally:
+            self._joined = False
+            with suppress(TimeoutError):  # when Kafka is away
+                await asyncio.wait_for(self._app.stop(), 3)
 
     async def _await_kafka(self) -> None:
         attempt = 0

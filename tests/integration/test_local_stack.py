@@ -119,6 +119,7 @@ async def test_outages_of_kafka_mongodb_and_the_supervisor(stack):
     assert (report["violations"], report["orders"]) == ([], 5)
 
     supervisor.kill()
+    assert "has died" in (await stack.cli("status")).err
     assert (await stack.cli("down")).code == 0
     assert left_running(stack) == []
 

@@ -6,7 +6,7 @@ from ordersaga_contracts.decision import Refusal
 from ordersaga_contracts.saga import SAGA
 from ordersaga_kit import loop as step_loop
 from ordersaga_kit.draft import next_due
-from ordersaga_kit.entry import Unavailable
+from ordersaga_kit.entry import TooLarge, Unavailable
 from ordersaga_kit.rules import Delivery, Request
 from ordersaga_order import domain as order
 from tests.support.orders import order_of
@@ -109,3 +109,19 @@ async def test_resending_slows_down_but_never_passes_the_deadline(world):
     ages = 0, 20_000, 600_000, 899_000
     pauses = [next_due(entry, world.now + age, 4000) - world.now - age for age in ages]
     assert pauses == [4000, 10_000, 16_000, 1000]
+
+
+async def test_a_batch_that_the_store_finds_too_large_is_split(world):
+    journal = world.journals["billing"]
+    append = journal.append
+
+    async def at_most_two(messages, decide):
+        if len(messages) > 2:
+            raise TooLarge
+        return await append(messages, decide)
+
+    journal.append = at_most_two
+    for _ in range(5):
+        await world.place(order_of("A"), MODE)
+    await world.loops["billing"].submit([delivery(out) for out in world.in_flight])
+    assert journal.appends == [2, 1, 2]

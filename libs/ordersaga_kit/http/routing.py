@@ -2,9 +2,11 @@
 
 import hmac
 import json
+from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping
 from decimal import Decimal
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
@@ -33,6 +35,7 @@ class _Route(APIRoute):
 
         async def guarded(request: Request) -> Response:
             _authorize(request, request.app.state.api_keys, allowed)
+            _check_target(request)
             # Every body is JSON, also under the form type that `curl -d` sends.
             headers = request.scope["headers"]
             request.scope["headers"] = [_JSON, *(h for h in headers if h[0] != _JSON[0])]
@@ -49,6 +52,17 @@ def _authorize(request: Request, keys: Mapping[str, str], allowed: list[str]) ->
         raise Problem(401, "unauthorized", "Send a known key as `Authorization: Bearer KEY`.")
     if held.isdisjoint(allowed):
         raise Problem(403, "forbidden", f"This route needs the {' or '.join(allowed)} key.")
+
+
+def _check_target(request: Request) -> None:
+    """Refuses what the framework would quietly read as something else."""
+    try:
+        unquote_to_bytes(request.scope["raw_path"]).decode()
+    except UnicodeDecodeError:
+        raise invalid([{"field": "path", "message": "is not percent-encoded UTF-8"}]) from None
+    names = Counter(name for name, _ in request.query_params.multi_items())
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise invalid([{"field": repeated[0], "message": "may be given only once"}])
 
 
 class _ExactRequest(Request):

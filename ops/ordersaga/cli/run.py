@@ -15,7 +15,7 @@ from ordersaga_kit.settings import Settings
 @click.argument("service", type=click.Choice([*SERVICES, ORCHESTRATOR]))
 def run(service: str) -> None:
     """Run one service, configured from the environment."""
-    from ordersaga_kit.logs import configure_logs
+    from ordersaga_kit.logs import configure_logs, log
 
     configure_logs(service, Settings().log_level)
     app = importlib.import_module(f"ordersaga_{service}.app")
@@ -23,4 +23,8 @@ def run(service: str) -> None:
     async def serve() -> None:
         await app.build().run()
 
-    uvloop.run(serve())
+    try:
+        uvloop.run(serve())
+    except ExceptionGroup:  # one of its jobs died
+        log.exception("crashed")
+        raise SystemExit(1) from None

@@ -85,9 +85,14 @@ class Home:
 
     def running(self) -> StackRecord:
         record = self.record()
-        if record is None or record.supervisor.process() is None:
-            raise Failure(f"No stack is running in {self.path}. Start one with `ordersaga up`.")
-        return record
+        if record and record.supervisor.process():
+            return record
+        if record and any(each.process() for each in record.processes):
+            raise Failure(
+                f"The supervisor of {self.path} has died and left its processes running. "
+                "`ordersaga down` stops them, and `ordersaga up` replaces them."
+            )
+        raise Failure(f"No stack is running in {self.path}. Start one with `ordersaga up`.")
 
     def save(self, record: StackRecord) -> None:
         _write(self._record, record)

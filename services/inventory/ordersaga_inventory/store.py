@@ -8,11 +8,12 @@ from pymongo import ReturnDocument, UpdateOne
 from pymongo.errors import BulkWriteError, DuplicateKeyError, PyMongoError
 
 from ordersaga_contracts.decision import Refusal, found
+from ordersaga_contracts.facts import MAX_LINES
 from ordersaga_contracts.message import Message
 from ordersaga_inventory.domain import Shelf
 from ordersaga_kit import mongo
 from ordersaga_kit.clock import backoff
-from ordersaga_kit.entry import FORMAT, Decide, Unavailable
+from ordersaga_kit.entry import FORMAT, Decide, TooLarge, Unavailable
 from ordersaga_kit.idempotency import Receipts
 from ordersaga_kit.journal import JOURNAL, Journal, lost_on_key
 from ordersaga_kit.rules import Receipt
@@ -23,6 +24,8 @@ STOCK = "stock"
 MAX_ON_HAND = 10**12
 # Enough to outlast the transaction of a killed replica.
 CONFLICT_TRIES = 100
+# Far more could outlast a transaction's lifetime, and would then fail on every try.
+SKUS_PER_TRANSACTION = MAX_LINES
 
 
 class Level(TypedDict):
@@ -105,13 +108,19 @@ class StockJournal(Journal):
 
     async def append(self, messages: Sequence[Message[Any]], decide: Decide) -> Collection[str]:
         skus = {line["sku"] for message in messages for line in message.facts.get("lines", ())}
-        counters = self._stock.collection
+        keys, counters = {message.key for message in messages}, self._stock.collection
+
+        def bound(touched: Collection[str]) -> None:
+            if len(touched) > SKUS_PER_TRANSACTION and len(keys) > 1:
+                raise TooLarge
 
         async def store(session: mongo.Session) -> None:
+            bound(skus)
             query = counters.find({"_id": {"$in": list(skus)}}, session=session)
             levels = await query.batch_size(len(skus) + 1).to_list(None) if skus else []
             self._shelf.refill({each["_id"]: each["on_hand"] - each["reserved"] for each in levels})
             entries = decide()
+            bound(self._shelf.changes)  # a release names no SKU until its reservation is read
             if changes := self._shelf.changes:
                 # In one order everywhere, so that of two replicas the first always gets through.
                 updates = [UpdateOne({"_id": s}, {"$inc": changes[s]}) for s in sorted(changes)]
@@ -124,7 +133,7 @@ class StockJournal(Journal):
         except BulkWriteError as error:
             if not lost_on_key(error):
                 raise
-            return {message.key for message in messages}
+            return keys
         return ()
 
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
+from pydantic import Field
 
 from ordersaga_contracts.decision import Decision, Refusal, found
 from ordersaga_kit.entry import Entry, is_open
-from ordersaga_kit.http.params import IdempotencyKey, Page, mark_replay, page_of
+from ordersaga_kit.http.params import IdempotencyKey, Page, Strict, mark_replay, page_of
 from ordersaga_kit.http.routing import api_router, roles
 from ordersaga_kit.idempotency import receipt_for
 from ordersaga_kit.rules import Request
@@ -21,12 +22,17 @@ from ordersaga_order.store import OrderFilter
 from ordersaga_order.views import OrderView, Timeline, order_view, timeline_view
 from ordersaga_order.waiters import Waiters
 
-Wait = Annotated[float, Query(ge=0, le=30, description="Seconds to wait for the order to settle")]
-
 LINE_BYTES = 200  # a line's rough share of a journal entry, for capping batches
 
 _SHOP = roles("shop")
 _SETTLED: dict[int | str, dict[str, Any]] = {200: {"model": OrderView, "description": "Settled"}}
+
+
+class Patience(Strict):
+    wait: float = Field(0, ge=0, le=30, description="Seconds to wait for the order to settle")
+
+
+Wait = Annotated[Patience, Query()]
 
 
 def routes(
@@ -50,7 +56,7 @@ def routes(
 
     @router.post("/v1/orders", status_code=202, responses=_SETTLED, openapi_extra=_SHOP)
     async def place_order(
-        body: OrderInput, response: Response, wait: Wait = 0, key: IdempotencyKey = None
+        body: OrderInput, response: Response, patience: Wait, key: IdempotencyKey = None
     ) -> OrderView:
         """Start an order's saga. Any 2xx means that a majority of MongoDB has stored it."""
         terms, payment = read_order(body)
@@ -65,7 +71,7 @@ def routes(
         receipt = receipt_for("/v1/orders", key, [terms, payment])
         order_id = receipt.key if receipt else secrets.token_hex(16)
         request = Request(order_id, accept, receipt, mode, LINE_BYTES * len(body.lines))
-        return await run(request, wait, response)
+        return await run(request, patience.wait, response)
 
     @router.get("/v1/orders", openapi_extra=_SHOP)
     async def list_orders(where: Annotated[OrderFilter, Query()]) -> Page[OrderView]:
@@ -76,9 +82,9 @@ def routes(
         return page_of(await views(entries), cursor)
 
     @router.get("/v1/orders/{order_id}", openapi_extra=_SHOP)
-    async def get_order(order_id: str, wait: Wait = 0) -> OrderView:
+    async def get_order(order_id: str, patience: Wait) -> OrderView:
         entry = found(await service.journal.head(order_id), "order")
-        [view] = await views([await waiters.settled(entry, wait)])
+        [view] = await views([await waiters.settled(entry, patience.wait)])
         return view
 
     @router.get("/v1/orders/{order_id}/timeline", openapi_extra=_SHOP)
@@ -91,10 +97,10 @@ def routes(
         "/v1/orders/{order_id}/cancel", status_code=202, responses=_SETTLED, openapi_extra=_SHOP
     )
     async def cancel_order(
-        order_id: str, response: Response, wait: Wait = 0, key: IdempotencyKey = None
+        order_id: str, response: Response, patience: Wait, key: IdempotencyKey = None
     ) -> OrderView:
         """Undo a pending or confirmed order. If dispatch wins the race, it ends `shipped`."""
         request = Request(order_id, domain.cancel, receipt_for("cancel", key))
-        return await run(request, wait, response)
+        return await run(request, patience.wait, response)
 
     return router

@@ -1,11 +1,12 @@
 import asyncio
 import json
 import secrets
+from functools import partial
 
 import pytest
 
 from ordersaga.client import segment
-from tests.support.orders import card, line, order_of
+from tests.support.orders import ADDRESS, card, line, order_of
 
 MIB = 2**20
 
@@ -65,6 +66,7 @@ async def test_a_refused_request_uses_up_no_key(stack, sku):
         ({"lines": [line("A", True)]}, "lines[0].quantity"),
         ({"lines": [line("A", 10**30)]}, "lines[0].quantity"),
         ({"lines": [line("A", 10**9, "99999999999")]}, "lines"),
+        ({"lines": [line("é" * 128)]}, "lines[0].sku"),
         ({"lines": [line(" ")]}, "lines[0].sku"),
         ({"lines": [line("a\x00b")]}, "lines[0].sku"),
         ({"lines": [line("A", 1, "-1")]}, "lines[0].unit_price"),
@@ -126,18 +128,19 @@ async def test_a_body_over_a_mebibyte_is_a_413(stack, chunked):
     assert (reply.status, reply.body["code"]) == (413, "too_large")
 
 
-@pytest.mark.parametrize("name", ["x" * 171, "𝔵" * 255], ids=["most lines", "widest SKU"])
+@pytest.mark.parametrize("name", ["x" * 171, '"' * 255], ids=["most lines", "widest SKU"])
 async def test_the_largest_order_fits_kafka_at_every_step(stack, mode, name):
     def encoded(body):
         return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
 
     sku = name[:-8] + secrets.token_hex(4)
     await stack.call("PUT", f"/v1/stock/{segment(sku)}", {"on_hand": 5000})
-    one = line(sku, 1, 1)
-    count = min(
-        (MIB - len(encoded(order_of(sku, mode=mode, lines=[])))) // (len(encoded(one)) + 1), 5000
-    )
-    body = encoded(order_of(sku, mode=mode, lines=[one] * count))
+    one = line(sku, 1, 0)
+    # Normalising makes this character three times as long.
+    address = dict.fromkeys(ADDRESS, "a" + "\U0001d160" * 299) | {"country": "QA"}
+    order_with = partial(order_of, sku, mode=mode, address=address)
+    count = min((MIB - len(encoded(order_with(lines=[])))) // (len(encoded(one)) + 1), 5000)
+    body = encoded(order_with(lines=[one] * count))
     assert 0.95 * MIB < len(body) <= MIB
     order = await stack.settled((await stack.call("POST", "/v1/orders", data=body)).body["id"])
     assert (order["status"], len(order["lines"])) == ("confirmed", count)
@@ -180,7 +183,15 @@ async def test_a_list_shows_each_order_once_while_orders_move_on(stack):
 
 @pytest.mark.parametrize(
     "query",
-    ["limit=0", "limit=501", "cursor=zz", "status=lost", "created_to=noon", "staus=pending"],
+    [
+        "limit=0",
+        "limit=501",
+        "cursor=zz",
+        "status=lost",
+        "created_to=noon",
+        "staus=pending",
+        "mode=choreography&mode=orchestration",
+    ],
 )
 async def test_a_bad_query_names_its_parameter(stack, query):
     reply = await stack.call("GET", f"/v1/orders?{query}")
@@ -199,3 +210,9 @@ async def test_an_unknown_id_is_a_404(stack, order_id):
     ]:
         reply = await stack.call(method, path.format(order_id))
         assert (reply.status, reply.body["code"]) == (404, "not_found")
+
+
+async def test_a_slip_in_the_url_is_refused(stack, sku):
+    slip = await stack.call("POST", "/v1/orders?wiat=5", order_of(sku))
+    assert (slip.status, slip.body["errors"][0]["field"]) == (422, "wiat")
+    assert (await stack.call("PUT", "/v1/stock/caf%E9", {"on_hand": 1})).status == 422

@@ -174,3 +174,20 @@ async def test_the_next_carrier_takes_what_the_first_refuses(stack, sku, mode):
     order = await stack.place(order_of(sku, mode=mode, shipping_service="sandbox_fallback"))
     assert order["shipment"]["carrier"] == "sandbox-courier"
     assert len(await stack.records("shipping", order["id"])) == 1
+
+
+async def test_a_backlog_of_wide_orders_is_split_into_transactions_that_can_finish(stack):
+    shelves = [[f"wide-{i}-{j}" for j in range(4000)] for i in range(4)]
+    counters = stack.database("inventory").stock
+    await counters.insert_many(
+        {"_id": sku, "v": 1, "on_hand": 1, "reserved": 0} for skus in shelves for sku in skus
+    )
+    with stack.frozen("inventory"):
+        bodies = (order_of("", lines=[line(sku) for sku in skus]) for skus in shelves)
+        ids = [await stack.accept(body) for body in bodies]
+        await stack.reaches(ids[-1], waiting_on="inventory")
+    assert [(await stack.settled(order_id))["status"] for order_id in ids] == ["confirmed"] * 4
+    await asyncio.gather(*(stack.call("POST", f"/v1/orders/{id_}/cancel") for id_ in ids))
+    assert [(await stack.settled(order_id))["status"] for order_id in ids] == ["cancelled"] * 4
+    freed = await counters.delete_many({"_id": {"$regex": "^wide-"}, "reserved": 0})
+    assert freed.deleted_count == 16_000
