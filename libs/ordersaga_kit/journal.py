@@ -21,10 +21,10 @@ MAX_PAGE_READS = 10
 _WITHOUT_OUTBOX = {"out": False}
 
 
-def list_index(*fields: str, where: Mapping[str, Any] | None = None) -> IndexModel:
+def list_index(*fields: str, where: Mapping[str, Any] | None = None, **options: Any) -> IndexModel:
     """An index for `Journal.page`, filtered on `fields`, that holds latest entries only."""
     partial = {"rank": {"$exists": True}, **(where or {})}
-    return IndexModel([*fields, "rank"], partialFilterExpression=partial)
+    return IndexModel([*fields, "rank"], partialFilterExpression=partial, **options)
 
 
 class Journal:

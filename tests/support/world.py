@@ -111,7 +111,7 @@ class World:
         if self.in_flight:
             await self.deliver(self.in_flight.pop(0))
         elif intents := self.open_intents():
-            await self.call_out(*intents[0])
+            await self.call_out(*intents[-1])
         else:
             return False
         return True

@@ -173,6 +173,29 @@ async def test_a_refused_refund_is_tried_again_later_under_a_new_key(world, mode
     assert world.violations() == []
 
 
+async def test_a_provider_that_stays_down_is_asked_on_while_the_rest_is_undone(world, mode):
+    key = await world.place(order_of("A"), mode)
+    await world.run_until("carrier_booked")
+    capture, keys = world.provider.capture, set()
+
+    async def down(idempotency_key, **_):
+        keys.add(idempotency_key)
+        raise ConnectionResetError
+
+    world.provider.capture = down
+    await world.settle(10)
+    world.now += TIMEOUT_MS
+    await world.request("order", key, order.time_out)
+    await world.settle(50)
+    assert (world.stock.levels["A"]["reserved"], len(keys)) == (0, 1)
+    assert world.state("order", key)["status"] == "pending"
+
+    world.provider.capture = capture
+    await world.settle()
+    assert world.state("order", key)["reason"]["code"] == "timeout"
+    assert world.violations() == []
+
+
 @pytest.mark.parametrize("seed", range(150))
 async def test_the_guarantees_hold_through_loss_duplicates_disorder_and_restarts(world, seed):
     chance = random.Random(seed)

@@ -125,3 +125,21 @@ async def test_a_batch_that_the_store_finds_too_large_is_split(world):
         await world.place(order_of("A"), MODE)
     await world.loops["billing"].submit([delivery(out) for out in world.in_flight])
     assert journal.appends == [2, 1, 2]
+
+
+async def test_no_reply_can_beat_a_slow_first_save(world, mode):
+    journal, disk = world.journals["order"], asyncio.Event()
+    append = journal.append
+
+    async def slowly(messages, decide):
+        await disk.wait()
+        return await append(messages, decide)
+
+    journal.append = slowly
+    placing = asyncio.create_task(world.place(order_of("A"), mode))
+    await asyncio.sleep(0.01)
+    assert (placing.done(), world.published) == (False, [])
+    disk.set()
+    key = await placing
+    await world.settle()
+    assert world.state("order", key)["status"] == "confirmed"

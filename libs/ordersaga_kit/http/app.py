@@ -36,7 +36,7 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.api_keys = api_keys
-    app.include_router(router)
+    app.include_router(router, tags=[service])
     app.include_router(health_router(checks))
     problems.install(app)
     return app

@@ -1,5 +1,6 @@
 """`ordersaga run`: one service in this process."""
 
+import gc
 import importlib
 
 import click
@@ -19,6 +20,10 @@ def run(service: str) -> None:
 
     configure_logs(service, Settings().log_level)
     app = importlib.import_module(f"ordersaga_{service}.app")
+
+    # A batch makes thousands of short-lived objects, and by default each 700 start a collection.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
     async def serve() -> None:
         await app.build().run()

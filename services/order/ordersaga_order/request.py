@@ -55,8 +55,8 @@ class OrderInput(Strict):
     customer: CustomerInput | None = None
     currency: Currency
     lines: list[LineInput] = Field(min_length=1, max_length=MAX_LINES)
-    shipping_amount: Amount = Field(default_factory=Decimal)
-    tax_amount: Amount = Field(default_factory=Decimal)
+    shipping_amount: Amount = Decimal(0)
+    tax_amount: Amount = Decimal(0)
     shipping_service: Annotated[Label, AfterValidator(str.lower)] = "standard"
     address: AddressInput | None = None
     payment: PaymentInput | None = None

@@ -24,7 +24,7 @@ INDEXES: list[IndexModel] = [
     list_index("state.reference"),
     list_index("state.customer.id"),
     list_index("state.updated_at"),
-    list_index("state.needs_attention.since", where={"state.needs_attention": {"$exists": True}}),
+    list_index(where={"state.needs_attention": {"$exists": True}}, name="needs_attention"),
 ]
 
 

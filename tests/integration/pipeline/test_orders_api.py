@@ -6,6 +6,8 @@ from functools import partial
 import pytest
 
 from ordersaga.client import segment
+from ordersaga_kit.mongo import LOCAL
+from ordersaga_order.store import OrderFilter
 from tests.support.orders import ADDRESS, card, line, order_of
 
 MIB = 2**20
@@ -216,3 +218,23 @@ async def test_a_slip_in_the_url_is_refused(stack, sku):
     slip = await stack.call("POST", "/v1/orders?wiat=5", order_of(sku))
     assert (slip.status, slip.body["errors"][0]["field"]) == (422, "wiat")
     assert (await stack.call("PUT", "/v1/stock/caf%E9", {"on_hand": 1})).status == 422
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        {"status": "returned"},
+        {"reference": "none"},
+        {"customer_id": "none"},
+        {"needs_attention": True},
+        {"updated_since": "2999-01-01"},
+        {"created_to": "1999-01-01"},
+    ],
+    ids=str,
+)
+async def test_a_filter_that_matches_nothing_scans_nothing(stack, sku, where):
+    await asyncio.gather(*(stack.place(order_of(sku)) for _ in range(10)))
+    latest = {"$and": [OrderFilter(**where).query(), {"rank": {"$exists": True}}]}
+    query = stack.database("order").journal.with_options(read_concern=LOCAL).find(latest)
+    plan = await query.sort("rank", -1).limit(51).explain()
+    assert plan["executionStats"]["totalDocsExamined"] == 0
