@@ -6,7 +6,7 @@ import os
 import secrets
 import sys
 import time
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, NamedTuple
 
 import aiohttp
@@ -105,7 +105,7 @@ class Stack:
             yield
         finally:
             for process in processes:
-                if process.is_running():
+                with suppress(psutil.NoSuchProcess):
                     process.resume()
 
     def database(self, service):

@@ -81,7 +81,12 @@ async def test_metrics_count_by_mode(stack, sku, mode):
 
     before = await read()
     await stack.place(order_of(sku, mode=mode, **card("tok_capture_fails")))
-    rises = [now - then for now, then in zip(await read(), before, strict=True)]
+
+    async def all_have_risen():  # a replica counts a moment after others can read its write
+        rises = [now - then for now, then in zip(await read(), before, strict=True)]
+        return all(rises) and rises
+
+    rises = await eventually(all_have_risen)
     assert rises[:4] == [1, 1, 1, 1]
     assert rises[4] >= 2
 
