@@ -1,19 +1,32 @@
-"""Numbers as spreadsheets write them. What could be read two ways is refused, never guessed."""
+"""Cells as spreadsheets write them. What could be read two ways is refused, never guessed."""
 
 import re
 
-from ordersaga_contracts.money import format_money, parse_amount, to_minor
+from pydantic import TypeAdapter, ValidationError
 
+from ordersaga_contracts.errors import field_errors
+from ordersaga_contracts.money import format_money, parse_amount, to_minor
+from ordersaga_contracts.text import Sku
+
+_SKU: TypeAdapter[str] = TypeAdapter(Sku)
 _AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(
     r"[1-9][0-9]{0,2}([ ,.'\u00a0\u202f])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?"
 )
 
 
-def identifier(text: str) -> str:
-    """A SKU or a reference, unless a spreadsheet took it for a number and rounded it."""
-    _refuse_exponent(text)
+def unrounded(text: str) -> str:
+    """The text, unless a spreadsheet took it for a number and rounded it."""
+    if re.fullmatch(r"-?[0-9]([.,][0-9]+)?[eE][+-][0-9]{2}", text):
+        raise ValueError(f"{text} may have lost digits; format the column as text and save again")
     return text
+
+
+def sku(text: str) -> str:
+    try:
+        return _SKU.validate_python(unrounded(text))
+    except ValidationError as error:
+        raise ValueError(field_errors(error.errors())[0]["message"]) from None
 
 
 def whole_number(text: str, least: int, most: int) -> int:
@@ -36,13 +49,8 @@ def amount(text: str, currency: str, *, decimal_point: bool) -> str:
     return format_money(to_minor(parse_amount(_plain(text)), currency), currency)
 
 
-def _refuse_exponent(text: str) -> None:
-    if re.fullmatch(r"-?[0-9]([.,][0-9]+)?[eE][+-][0-9]{2}", text):
-        raise ValueError(f"{text} may have lost digits; format the column as text and save again")
-
-
 def _plain(text: str) -> str:
-    _refuse_exponent(text)
+    text = unrounded(text)
     if not _AMBIGUOUS.fullmatch(text) and (grouped := _GROUPED.fullmatch(text)):
         text = text.replace(grouped[1], "")
     return text.replace(",", ".")

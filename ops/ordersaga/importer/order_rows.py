@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ordersaga.importer.cells import amount, identifier, whole_number
+from ordersaga.importer.cells import amount, sku, unrounded, whole_number
 from ordersaga.importer.table import Problem, Row, Table
 from ordersaga_contracts.errors import FieldError, InvalidInput, field_errors
 from ordersaga_contracts.facts import MAX_QUANTITY
 from ordersaga_contracts.money import parse_currency
-from ordersaga_order.request import LineInput, OrderInput, read_order
+from ordersaga_order.request import OrderInput, read_order
 
 _ADDRESS = ("name", "line1", "line2", "city", "region", "postal_code", "country")
 _AMOUNTS = ("shipping_amount", "tax_amount")
@@ -66,9 +66,9 @@ def read_orders(table: Table) -> list[FileOrder]:
 def _build(order: FileOrder, decimal_point: bool) -> None:
     def parsed(row: Row, column: str, parse: Callable[[str], Any]) -> Any:
         try:
-            return parse(row.cells[column])
-        except ValueError as error:
-            order.blame([{"field": column, "message": str(error)}], row)
+            return row.read(column, parse)
+        except InvalidInput as error:
+            order.blame(error.errors, row)
             return None
 
     for row in order.rows:
@@ -77,25 +77,21 @@ def _build(order: FileOrder, decimal_point: bool) -> None:
     rows = [row for row in order.rows if row.number not in order.faults]
     if not rows:
         return
-    parsed(rows[0], "reference", identifier)
+    parsed(rows[0], "reference", unrounded)
     with_currency = next((row for row in rows if row.cells["currency"]), rows[0])
     currency = parsed(with_currency, "currency", parse_currency)
 
     def money(text: str) -> str:
         return amount(text, currency, decimal_point=decimal_point) if currency else "0"
 
-    lines = []
-    for row in rows:
-        line = {
-            "sku": parsed(row, "sku", identifier),
+    lines = [
+        {
+            "sku": parsed(row, "sku", sku),
             "quantity": parsed(row, "quantity", lambda text: whole_number(text, 1, MAX_QUANTITY)),
             "unit_price": parsed(row, "unit_price", money),
         }
-        try:
-            LineInput.model_validate({"sku": row.cells["sku"], "quantity": 1, "unit_price": 0})
-        except ValidationError as error:
-            order.blame(field_errors(error.errors()), row)
-        lines.append(line)
+        for row in rows
+    ]
 
     # The order's own columns may be repeated or left blank on its other rows, but must agree.
     shared: dict[str, Any] = {}

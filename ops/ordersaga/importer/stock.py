@@ -4,19 +4,13 @@ import re
 from collections import defaultdict
 from typing import NamedTuple, TypedDict
 
-from pydantic import TypeAdapter, ValidationError
-
 from ordersaga.client import Client, segment
 from ordersaga.importer.batch import send_all
-from ordersaga.importer.cells import identifier, whole_number
+from ordersaga.importer.cells import sku, whole_number
 from ordersaga.importer.table import Problem, Row, Table
-from ordersaga_contracts.errors import field_errors
-from ordersaga_contracts.text import Sku
 from ordersaga_inventory.store import MAX_ON_HAND
 
 COLUMNS = ("sku", "on_hand")
-
-_SKU: TypeAdapter[str] = TypeAdapter(Sku)
 
 
 class Count(NamedTuple):
@@ -56,17 +50,16 @@ def read_counts(table: Table) -> tuple[list[Count], list[Problem]]:
 def _count_of(row: Row) -> Count:
     if row.fault:
         raise ValueError(row.fault)
-    column = "sku"
-    try:
-        if re.fullmatch(r"(Grand |Sub)?[Tt]otals?:?|TOTALS?:?", row.cells["sku"]):
-            raise ValueError("this looks like a row of totals, so it was not set")
-        sku = _SKU.validate_python(identifier(row.cells["sku"]))
-        column = "on_hand"
-        return Count(row.number, sku, whole_number(row.cells["on_hand"], 0, MAX_ON_HAND))
-    except ValidationError as error:
-        raise ValueError(f"{column}: {field_errors(error.errors())[0]['message']}") from None
-    except ValueError as error:
-        raise ValueError(f"{column}: {error}") from None
+    name = row.read("sku", _not_a_total)
+    return Count(
+        row.number, name, row.read("on_hand", lambda text: whole_number(text, 0, MAX_ON_HAND))
+    )
+
+
+def _not_a_total(text: str) -> str:
+    if re.fullmatch(r"(Grand |Sub)?[Tt]otals?:?|TOTALS?:?", text):
+        raise ValueError("this looks like a row of totals, so it was not set")
+    return sku(text)
 
 
 async def import_stock(table: Table, inventory: Client) -> StockReport:

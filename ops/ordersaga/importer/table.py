@@ -4,12 +4,15 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from ordersaga.terminal import Failure
+from ordersaga_contracts.errors import InvalidInput
+
+T = TypeVar("T")
 
 MAX_BYTES = 256 * 2**20
 MAX_ROWS_ABOVE_HEADER = 50
@@ -26,6 +29,12 @@ class Row:
     number: int
     cells: dict[str, str]  # trimmed, under every known column
     fault: str | None = None  # why the cells may not be under their columns
+
+    def read(self, column: str, parse: Callable[[str], T]) -> T:
+        try:
+            return parse(self.cells[column])
+        except ValueError as error:
+            raise InvalidInput([{"field": column, "message": str(error)}]) from None
 
 
 @dataclass(frozen=True)
