@@ -67,6 +67,11 @@ def is_open(entry: Entry) -> bool:
     return bool(entry["intent"] or entry["chain"] or entry["deadline"])
 
 
+def to_resend(journal: Sequence[Entry], chain: Chain) -> list[Outgoing]:
+    """The stored message that began a chain."""
+    return [out for entry in journal for out in entry["out"] if out["kind"] == chain["kind"]][-1:]
+
+
 Decide = Callable[[], Sequence[Entry]]
 
 

@@ -6,7 +6,7 @@ from pymongo.errors import PyMongoError
 
 from ordersaga_kit.clock import now_ms
 from ordersaga_kit.draft import next_due
-from ordersaga_kit.entry import Entry, Unavailable
+from ordersaga_kit.entry import Entry, Unavailable, to_resend
 from ordersaga_kit.intents import IntentWorker
 from ordersaga_kit.journal import Journal
 from ordersaga_kit.logs import describe, log
@@ -68,8 +68,7 @@ class Sweeper:
         if self._intents:
             for entry in entries:
                 self._intents.start(entry)
-        if chains := {entry["key"]: entry["chain"]["kind"] for entry in entries if entry["chain"]}:
+        if chains := {entry["key"]: entry["chain"] for entry in entries if entry["chain"]}:
             for key, journal in (await self._journal.read(chains)).items():
-                first = [out for e in journal for out in e["out"] if out["kind"] == chains[key]]
-                log.info("resent", kind=chains[key], **{who.flow.key_name: key})
-                self._publisher.publish_later(first[-1:])
+                log.info("resent", kind=chains[key]["kind"], **{who.flow.key_name: key})
+                self._publisher.publish_later(to_resend(journal, chains[key]))

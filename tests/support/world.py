@@ -13,6 +13,7 @@ from ordersaga_contracts.saga import SAGA, SERVICES
 from ordersaga_inventory import handlers as inventory
 from ordersaga_inventory.domain import Shelf
 from ordersaga_kit.draft import Participant
+from ordersaga_kit.entry import to_resend
 from ordersaga_kit.loop import StepLoop
 from ordersaga_kit.rules import Answer, Delivery, Request
 from ordersaga_kit.sandbox import Ledger
@@ -101,10 +102,7 @@ class World:
         for journal in self.journals.values():
             for entries in journal.entries.values():
                 if chain := entries[-1]["chain"]:
-                    sent = [
-                        out for e in entries for out in e["out"] if out["kind"] == chain["kind"]
-                    ]
-                    self.in_flight.append(sent[-1])
+                    self.in_flight += to_resend(entries, chain)
 
     async def step(self):
         """One message or one outside call. Returns whether there was any."""
