@@ -115,7 +115,6 @@ class StockJournal(Journal):
                 raise TooLarge
 
         async def store(session: mongo.Session) -> None:
-            bound(skus)
             query = counters.find({"_id": {"$in": list(skus)}}, session=session)
             levels = await query.batch_size(len(skus) + 1).to_list(None) if skus else []
             self._shelf.refill({each["_id"]: each["on_hand"] - each["reserved"] for each in levels})
@@ -128,6 +127,7 @@ class StockJournal(Journal):
             if entries:
                 await self.collection.insert_many(entries, session=session)
 
+        bound(skus)
         try:
             await self._stock.transact(store)
         except BulkWriteError as error:
